@@ -8,11 +8,11 @@ use falcon_api::{Kind, Time, names};
 use falcon_e2e::sandbox::block_on;
 use falcon_e2e::{Site, eventually};
 use falcon_proto::admin::v1::ListMirrorsRequest;
-use falcon_proto::admin::v1::admin_service_client::AdminServiceClient;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
+use crate::admin::Admin;
 use crate::figure::{Figure, percentile};
 use crate::mirrorz::{in_parallel, name};
 
@@ -26,13 +26,10 @@ pub fn measure(seed: u64) -> Vec<Figure> {
     let site = site_without_writers();
     // Like the other two clients, this one goes through the API server.
     let mut forward = site.start_falconctl(&["ui", "--viewer", "--no-open"]);
-    let link = forward.wait_output("\n");
-    let (server, token) = link.trim().split_once("/#token=").expect("a sign-in link");
-    let client = block_on(AdminServiceClient::connect(server.to_owned())).expect("connecting to the gateway");
+    let admin = Admin::by_link(&forward.wait_output("\n"));
     let served_by_grpc = || {
-        let mut request = tonic::Request::new(ListMirrorsRequest { page_size: 2000, ..Default::default() });
-        request.metadata_mut().insert("authorization", format!("Bearer {token}").parse().expect("an ASCII token"));
-        let mirrors = block_on(client.clone().list_mirrors(request)).expect("listing by gRPC").into_inner().mirrors;
+        let request = admin.request(ListMirrorsRequest { page_size: 2000, ..Default::default() });
+        let mirrors = block_on(admin.client().list_mirrors(request)).expect("listing by gRPC").into_inner().mirrors;
         mirrors.iter().filter(|mirror| mirror.served_generation != 0).count()
     };
     let rows_of_falconctl = || {

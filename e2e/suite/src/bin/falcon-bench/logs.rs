@@ -10,6 +10,7 @@ use falcon_api::names::component;
 use falcon_e2e::{Object, Site, eventually, sandbox};
 
 use crate::figure::{Figure, percentile};
+use crate::fleet::services;
 
 const SMALL_MB: u64 = 10;
 const LARGE_MB: u64 = 100;
@@ -24,7 +25,8 @@ pub fn measure(seed: u64) -> Vec<Figure> {
     let site = Site::own().install();
     let mirror = site.mirror("chatty").sync_only().create();
     mirror.wait_synced();
-    let gateway = site.service_pod("admin-gateway");
+    site.service_pod("admin-gateway");
+    let peak_mib = || services::usage_of(&site.namespace, "admin-gateway").peak_kib / 1024.0;
     let pod = mirror.children(Kind::Pod).into_iter().find(|pod| pod.component() == component::SYNC);
     let pod = pod.expect("the sync's pod is kept");
     let falconctl = || site.falconctl_command(&["logs", &mirror.name]);
@@ -38,14 +40,14 @@ pub fn measure(seed: u64) -> Vec<Figure> {
     write_log(&pod, SMALL_MB, seed);
     let [ours, theirs] = [falconctl(), kubectl()].map(|mut client| client.output().expect("starting a client").stdout);
     assert!(ours.len() as u64 == SMALL_MB * 1_000_000 && ours == theirs, "both print the whole log");
-    let peak_before = peak_mib(&gateway);
+    let peak_before = peak_mib();
 
     write_log(&pod, LARGE_MB, seed);
     let rounds = [(); ROUNDS].map(|()| [falconctl(), kubectl()].map(megabytes_per_second));
     let [ours, theirs] = [0, 1].map(|client| percentile(&rounds.map(|round| round[client]), 50));
     vec![
         Figure::at_least_against("logs/speed".into(), ours, "MB/s", theirs, 0.9),
-        Figure::at_most("logs/memory-growth", peak_mib(&gateway) - peak_before, "MiB", GROWTH_MIB),
+        Figure::at_most("logs/memory-growth", peak_mib() - peak_before, "MiB", GROWTH_MIB),
     ]
 }
 
@@ -69,13 +71,4 @@ fn megabytes_per_second(mut client: Command) -> f64 {
     assert!(child.wait().expect("waiting for a client").success(), "{client:?} failed");
     assert_eq!(bytes.expect("reading the log"), LARGE_MB * 1_000_000, "{client:?} prints the whole log");
     LARGE_MB as f64 / began.elapsed().as_secs_f64()
-}
-
-/// The most that the pod's first container has had resident.
-fn peak_mib(pod: &Object) -> f64 {
-    let container = pod.text("/status/containerStatuses/0/containerID").trim_start_matches("containerd://");
-    let tasks = sandbox::run("in-node", &["ctr", "--namespace", "k8s.io", "tasks", "list"]);
-    let pid = tasks.lines().find_map(|task| task.strip_prefix(container)?.split_whitespace().next());
-    let line = sandbox::run("in-node", &["grep", "VmHWM", &format!("/proc/{}/status", pid.expect("it runs"))]);
-    line.split_whitespace().nth(1).and_then(|kib| kib.parse::<f64>().ok()).expect("a size in kB") / 1024.0
 }

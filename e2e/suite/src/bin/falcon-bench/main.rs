@@ -1,5 +1,6 @@
 //! `make bench`: measures each row, prints a table and writes `target/bench/results.json`.
 
+mod admin;
 mod cycle;
 mod endurance;
 mod figure;

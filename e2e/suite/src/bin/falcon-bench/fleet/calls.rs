@@ -6,15 +6,14 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use falcon_e2e::Running;
-use falcon_e2e::sandbox::{self, block_on, var};
-use falcon_proto::admin::v1::admin_service_client::AdminServiceClient;
+use falcon_e2e::sandbox::{self, block_on};
 use falcon_proto::admin::v1::*;
 use tempfile::TempDir;
 use tonic::Code;
-use tonic::transport::Channel;
 
 use super::manifest;
 use super::site::Fleet;
+use crate::admin::Admin;
 use crate::figure::{Figure, percentile};
 
 /// The median counts.
@@ -25,39 +24,6 @@ const LINEAR: [&str; 3] = ["doctor", "validate", "render"];
 
 /// Each call's name and milliseconds.
 pub type Times = Vec<(String, f64)>;
-
-pub struct Admin {
-    client: AdminServiceClient<Channel>,
-    token: String,
-}
-
-impl Admin {
-    pub fn connect() -> Admin {
-        Admin::with_token(sandbox::run("falconctl", &["token"]).trim().into())
-    }
-
-    /// The same caller on a connection of its own.
-    pub fn reconnect(&self) -> Admin {
-        Admin::with_token(self.token.clone())
-    }
-
-    fn with_token(token: String) -> Admin {
-        let client = block_on(AdminServiceClient::connect(var("FALCON_ADMIN_URL"))).expect("connecting to the gateway");
-        Admin { client: client.max_decoding_message_size(usize::MAX), token }
-    }
-
-    pub fn client(&self) -> AdminServiceClient<Channel> {
-        self.client.clone()
-    }
-
-    pub fn request<T>(&self, message: T) -> tonic::Request<T> {
-        let mut request = tonic::Request::new(message);
-        request
-            .metadata_mut()
-            .insert("authorization", format!("Bearer {}", self.token).parse().expect("an ASCII token"));
-        request
-    }
-}
 
 /// `growth` is how many times larger the large site is.
 pub fn compare(large: Times, small: &Times, growth: f64) -> impl Iterator<Item = Figure> {
@@ -92,7 +58,7 @@ fn median(name: String, call: impl Fn(usize)) -> (String, f64) {
 fn pages(admin: &Admin, size: usize) -> Times {
     let mut script = Command::new("node");
     script.arg(sandbox::checkout("web/e2e/bench-pages.js")).args([&size.to_string(), manifest::PREFIX]);
-    script.env("FALCON_LINK", format!("{}/#token={}", var("FALCON_ADMIN_URL"), admin.token)).stdin(Stdio::null());
+    script.env("FALCON_LINK", admin.link()).stdin(Stdio::null());
     let samples: BTreeMap<String, Vec<f64>> =
         serde_json::from_str(&Running::start(&mut script).ends_with(0).out).expect("the samples");
     samples.into_iter().map(|(page, millis)| (format!("page-{page}"), percentile(&millis, 50))).collect()

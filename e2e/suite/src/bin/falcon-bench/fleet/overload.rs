@@ -10,10 +10,10 @@ use futures::{StreamExt, future};
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::calls::Admin;
 use super::manifest::name;
 use super::services::{self, Pod, Usage, kubectl};
 use super::site::{Fleet, Held};
+use crate::admin::Admin;
 use crate::figure::Figure;
 
 const STREAMS: usize = 500;

@@ -22,6 +22,10 @@ pub struct Pod(Value);
 
 /// Of the sandbox's own instance.
 pub fn usage() -> Vec<Usage> {
+    SERVICES.map(|service| usage_of(&var("FALCON_NAMESPACE"), service)).into()
+}
+
+pub fn usage_of(namespace: &str, service: &'static str) -> Usage {
     let script = r#"
         for process in /proc/[0-9]*; do
             [[ $(readlink "$process/exe") == */$2 ]] && grep -qzx "POD_NAMESPACE=$1" "$process/environ" || continue
@@ -29,15 +33,12 @@ pub fn usage() -> Vec<Usage> {
             awk '/^(Pss|Pss_Anon|VmHWM):/ {print $2}' "$process"/{smaps_rollup,status}
             awk '{sum += $1} END {printf "%.0f\n", sum / 1000}' "$process"/task/*/schedstat
         done"#;
-    let of = |service| {
-        let output = sandbox::run("in-node", &["bash", "-c", script, "bash", &var("FALCON_NAMESPACE"), service]);
-        let numbers = Vec::from_iter(output.lines().filter_map(|line| line.parse().ok()));
-        let [pid, pss_kib, heap_kib, peak_kib, cpu_micros] = numbers[..] else {
-            panic!("not one {service} runs: {output}")
-        };
-        Usage { service, pid, pss_kib, heap_kib, peak_kib, cpu_micros }
+    let output = sandbox::run("in-node", &["bash", "-c", script, "bash", namespace, service]);
+    let numbers = Vec::from_iter(output.lines().filter_map(|line| line.parse().ok()));
+    let [pid, pss_kib, heap_kib, peak_kib, cpu_micros] = numbers[..] else {
+        panic!("not one {service} runs: {output}")
     };
-    SERVICES.map(of).into()
+    Usage { service, pid, pss_kib, heap_kib, peak_kib, cpu_micros }
 }
 
 /// So that no earlier work is in their memory.

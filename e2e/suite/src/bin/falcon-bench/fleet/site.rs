@@ -22,11 +22,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use super::calls::Admin;
 use super::manifest::{self, PREFIX};
 use super::overload::Flood;
 use super::services;
 use super::stand_in::{self, api, insist};
+use crate::admin::Admin;
 
 const CONTROLLERS: [&str; 5] = ["kube-controller-manager", "kube-scheduler", "kube-proxy", "traefik", "driver"];
 const WRITERS: usize = 16;
