@@ -123,9 +123,8 @@ fn fields<'a>(path: &str, schema: &'a Value, found: &mut Vec<(String, &'a Value)
     }
 }
 
-/// The first field of a Mirror that the API server would drop under an installed CRD with this `spec`.
-pub fn first_pruned_field(installed_spec: &Value) -> Option<String> {
-    let ours = crd();
+/// The first field of the CRD `ours` that the API server would drop under an installed one with this `spec`.
+pub fn first_pruned_field(ours: &Value, installed_spec: &Value) -> Option<String> {
     let version = items(&installed_spec["versions"])
         .iter()
         .find(|version| version["name"] == ours["spec"]["versions"][0]["name"]);

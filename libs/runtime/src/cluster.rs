@@ -20,6 +20,7 @@ use serde::Deserialize;
 use tracing::{Instrument, debug, debug_span};
 
 use crate::Shared;
+use crate::connection::{self, Connection};
 use crate::events::{self, EventQueue, Recorder};
 use crate::metrics::Metrics;
 use crate::overload::{self, Outage};
@@ -36,7 +37,8 @@ pub struct Cluster {
 }
 
 pub(crate) struct Api {
-    pub client: Client,
+    shared: Client,
+    own: Client,
     outage: Outage,
     pub namespace: String,
     /// Filled by [`Cluster::changes`], so that a Mirror in a reply is resolved as one from a watch is.
@@ -58,11 +60,15 @@ impl Cluster {
         metrics: &Metrics,
     ) -> anyhow::Result<(Cluster, Recorder)> {
         let config = kube::Config::infer().await.context("finding the API server")?;
+        let client = |connection| {
+            connection::client(&config, connection).and_then(overload::patient).context("making a Kubernetes client")
+        };
         let api = Arc::new(Api {
-            client: overload::patient_client(config).context("making a Kubernetes client")?,
+            shared: client(Connection::Shared)?,
+            own: client(Connection::Own)?,
             outage: Outage::default(),
             namespace,
-            resolver: Shared::new(Resolver::default()),
+            resolver: Shared::new(Resolver::without_pod_templates()),
             service,
             requests: metrics.register(
                 "api_requests",
@@ -80,7 +86,14 @@ impl Cluster {
     }
 
     pub fn client(&self) -> Client {
-        self.api.client.clone()
+        self.client_with(Connection::Own)
+    }
+
+    pub(crate) fn client_with(&self, connection: Connection) -> Client {
+        match connection {
+            Connection::Shared => self.api.shared.clone(),
+            Connection::Own => self.api.own.clone(),
+        }
     }
 
     /// Sends the request, and if it takes effect records its Events on the Mirror.
@@ -120,7 +133,7 @@ impl Cluster {
         match self.api.call(*kind, method, &path, content_type, request.body().map(|body| body.to_string())).await {
             Ok(body) => match decode(request, &body) {
                 Ok(Reply::Object(Object::Mirror(mirror))) => {
-                    Reply::Object(Object::Mirror(self.api.resolver.read().resolved(&mirror)))
+                    Reply::Object(Object::Mirror(self.api.resolver.read().resolved(mirror)))
                 }
                 Ok(reply) => reply,
                 Err(error) => Reply::Failed(format!("unreadable reply about {kind} {name}: {error}")),
@@ -149,7 +162,7 @@ impl Api {
             let body = body.unwrap_or_default().into_bytes();
             let request =
                 http::Request::builder().method(&method).uri(path).header(CONTENT_TYPE, content_type).body(body);
-            let mut reply = self.client.request_stream(request.map_err(kube::Error::HttpError)?).await?;
+            let mut reply = self.shared.request_stream(request.map_err(kube::Error::HttpError)?).await?;
             let mut bytes = Vec::new();
             reply.read_to_end(&mut bytes).await.map_err(kube::Error::ReadEvents)?;
             Ok(bytes)

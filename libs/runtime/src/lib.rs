@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod cluster;
 pub mod config;
+mod connection;
 mod events;
 pub mod grpc;
 pub mod metrics;

@@ -15,11 +15,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const RETRIES: u32 = 5;
 
 /// Sends a request again after a 429, 503 or 504, so that a long list or pass keeps its progress. The waits grow, have
-/// jitter, and are never below the server's `Retry-After`.
-pub fn patient_client(mut config: kube::Config) -> anyhow::Result<Client> {
-    // kube's own policy starts at 5 ms and goes on for minutes.
-    config.default_retry = false;
-    let client = Client::try_from(config)?;
+/// jitter, and are never below the server's `Retry-After`. kube's default starts at 5 ms and goes on for minutes.
+pub fn patient(client: Client) -> anyhow::Result<Client> {
     let namespace = client.default_namespace().to_owned();
     let send = service_fn(move |request| {
         let client = client.clone();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use falcon_api::Kind;
-use falcon_api::generated::first_pruned_field;
+use falcon_api::generated::{self, first_pruned_field};
 use falcon_api::names::{self, component, label};
 use falcon_api::object::part;
 use futures::{Stream, StreamExt, stream};
@@ -29,8 +29,8 @@ pub fn permission(cluster: &Cluster) -> impl Stream<Item = bool> + Unpin + 'stat
     let pods = Selection::all(Kind::Pod).labels(&selector).fields("status.phase!=Succeeded,status.phase!=Failed");
     let crd = Selection::all(Kind::Crd).fields(&format!("metadata.name={}", names::CRD));
     let updates = stream::select(
-        cluster.watch(pods).map(|update| (Kind::Pod, update)),
-        cluster.watch(crd).map(|update| (Kind::Crd, update)),
+        cluster.watch(pods.lasting()).map(|update| (Kind::Pod, update)),
+        cluster.watch(crd.lasting()).map(|update| (Kind::Crd, update)),
     );
     let mut seen = Seen::default();
     updates.map(move |(kind, update)| seen.take(kind, update))
@@ -42,7 +42,7 @@ impl Seen {
             (_, Update::Listed) => drop(self.listed.insert(kind)),
             (Kind::Pod, Update::Put(pod)) => drop(self.go_pods.insert(pod.name().into())),
             (Kind::Pod, Update::Remove(name)) => drop(self.go_pods.remove(&name)),
-            (_, Update::Put(crd)) => self.pruned_field = first_pruned_field(&part(&crd.spec)),
+            (_, Update::Put(crd)) => self.pruned_field = first_pruned_field(&generated::crd(), &part(&crd.spec)),
             (_, Update::Remove(_)) => {}
         }
         let obstacle = self.obstacle();

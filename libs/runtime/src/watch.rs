@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use falcon_api::{Kind, RawObject};
+use falcon_planner::view::Resolver;
 use falcon_planner::{Change, Object};
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
@@ -13,6 +14,7 @@ use kube::runtime::watcher::{self, Event};
 use tokio::time::{Instant, sleep_until, timeout};
 use tracing::warn;
 
+use crate::connection::Connection;
 use crate::{Cluster, clock};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
@@ -30,11 +32,12 @@ const MAX_BATCH: usize = 64;
 pub struct Selection {
     kind: Kind,
     config: watcher::Config,
+    connection: Connection,
 }
 
 impl Selection {
     pub fn all(kind: Kind) -> Selection {
-        Selection { kind, config: watcher::Config::default().page_size(PAGE_SIZE) }
+        Selection { kind, config: watcher::Config::default().page_size(PAGE_SIZE), connection: Connection::Own }
     }
 
     pub fn labels(self, selector: &str) -> Selection {
@@ -43,6 +46,11 @@ impl Selection {
 
     pub fn fields(self, selector: &str) -> Selection {
         Selection { config: self.config.fields(selector), ..self }
+    }
+
+    /// For the few watches that last as long as the service.
+    pub(crate) fn lasting(self) -> Selection {
+        Selection { connection: Connection::Shared, ..self }
     }
 }
 
@@ -81,6 +89,11 @@ impl Cluster {
         batches.flatten().boxed()
     }
 
+    /// For the service that renders pods. It must come before [`Cluster::changes`].
+    pub fn keep_pod_templates(&self) {
+        self.api.resolver.update(|resolver| *resolver = Resolver::default());
+    }
+
     /// One watch for each selection, as planners take them: Mirrors come with their profiles merged. Never ends.
     pub fn changes(
         &self,
@@ -96,7 +109,7 @@ impl Cluster {
             let kind = selection.kind;
             waiting.insert(kind);
             // Decoded one by one, as a view takes a fraction of the memory.
-            self.watch(selection).map(move |update| match update {
+            self.watch(selection.lasting()).map(move |update| match update {
                 Update::Put(raw) => Decoded::Change(Object::decode(kind, &raw).map(Change::Put)),
                 Update::Remove(name) => Decoded::Change(Some(Change::Remove(kind, name))),
                 Update::Listed => Decoded::Listed(kind),
@@ -121,9 +134,10 @@ type Events = BoxStream<'static, watcher::Result<Event<RawObject>>>;
 
 fn open(cluster: &Cluster, selection: &Selection) -> Events {
     let resource = selection.kind.resource();
+    let client = cluster.client_with(selection.connection);
     let api = match selection.kind {
-        Kind::Crd | Kind::Volume | Kind::SnapshotContent => Api::all_with(cluster.client(), &resource),
-        _ => Api::namespaced_with(cluster.client(), cluster.namespace(), &resource),
+        Kind::Crd | Kind::Volume | Kind::SnapshotContent => Api::all_with(client, &resource),
+        _ => Api::namespaced_with(client, cluster.namespace(), &resource),
     };
     watcher::watcher(api, selection.config.clone()).boxed()
 }

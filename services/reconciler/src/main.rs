@@ -30,6 +30,7 @@ fn main() -> ExitCode {
 
 async fn reconcile(runtime: &Runtime, cache: Cache) -> anyhow::Result<()> {
     let warnings = Selection::all(Kind::Event).fields("type=Warning,involvedObject.kind!=Mirror");
+    runtime.cluster.keep_pod_templates();
     let mut changes = runtime.cluster.changes(Inventory::KINDS.map(Selection::all).into_iter().chain([warnings]));
     let mut permission = takeover::permission(&runtime.cluster);
     let (site, mut queue) = (runtime.site(), Queue::default());

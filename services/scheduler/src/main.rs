@@ -21,6 +21,7 @@ use self::metrics::Metrics;
 /// For each lane, so that a flood in one delays no other.
 const MAX_CALLS: usize = 8;
 /// More than the requests that clients send at once, or one that comes during a flood of them would wait for its end.
+/// All lanes and watches must fit in the 100 streams of one connection.
 const MAX_REQUESTED_CALLS: usize = 64;
 
 fn main() -> ExitCode {

@@ -135,12 +135,7 @@ impl Scheduler {
     }
 
     /// Takes changes to Mirrors, Jobs and pods.
-    pub fn observe(&mut self, mut change: Change) {
-        if let Change::Put(Object::Mirror(mirror)) = &mut change
-            && let Some(Mirror { spec: Ok(spec), .. }) = Arc::get_mut(mirror)
-        {
-            spec.forget_pod_templates();
-        }
+    pub fn observe(&mut self, change: Change) {
         let (old, new) = self.store.apply(change);
         for (object, present) in [(old, false), (new, true)] {
             let Some(object) = object else { continue };

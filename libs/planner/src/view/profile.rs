@@ -4,6 +4,7 @@ use std::sync::Arc;
 use falcon_api::json::Packed;
 use falcon_api::object::part;
 use falcon_api::{Kind, Profiles, RawObject, profiles, resolve};
+use serde_json::Value;
 
 use super::{Change, Meta, Mirror, Object};
 
@@ -24,9 +25,15 @@ impl Profile {
 pub struct Resolver {
     profiles: Profiles,
     users: BTreeMap<String, Arc<Mirror>>,
+    forgets_pod_templates: bool,
 }
 
 impl Resolver {
+    /// For whoever renders no pod.
+    pub fn without_pod_templates() -> Resolver {
+        Resolver { forgets_pod_templates: true, ..Resolver::default() }
+    }
+
     pub fn profiles(&self) -> &Profiles {
         &self.profiles
     }
@@ -38,14 +45,13 @@ impl Resolver {
                 (old.as_ref() != Some(&profile.spec)).then(|| profile.meta.name.clone())
             }
             Change::Remove(Kind::Profile, name) => self.profiles.remove(&name).map(|_| name),
-            Change::Put(Object::Mirror(mirror)) if mirror.written.is_some() => {
-                let mirror = self.resolved(&mirror);
-                self.users.insert(mirror.name().into(), Arc::clone(&mirror));
+            Change::Put(Object::Mirror(mirror)) => {
+                let mirror = self.resolved(mirror);
+                match mirror.written {
+                    Some(_) => self.users.insert(mirror.name().into(), Arc::clone(&mirror)),
+                    None => self.users.remove(mirror.name()),
+                };
                 return vec![Change::Put(Object::Mirror(mirror))];
-            }
-            Change::Put(Object::Mirror(ref mirror)) => {
-                self.users.remove(mirror.name());
-                return vec![change];
             }
             Change::Remove(Kind::Mirror, ref name) => {
                 self.users.remove(name);
@@ -62,14 +68,25 @@ impl Resolver {
     }
 
     /// Also for a Mirror that came as a reply, and not through a watch.
-    pub fn resolved(&self, mirror: &Arc<Mirror>) -> Arc<Mirror> {
-        let Some(written) = mirror.written.as_ref().map(Packed::unpack) else { return Arc::clone(mirror) };
-        let spec = resolve(mirror.name(), &written, &mirror.status, &self.profiles);
+    pub fn resolved(&self, mut mirror: Arc<Mirror>) -> Arc<Mirror> {
+        if let Some(written) = mirror.written.as_ref().map(Packed::unpack) {
+            self.merge_profiles(Arc::make_mut(&mut mirror), &written);
+        }
+        if self.forgets_pod_templates
+            && let Ok(spec) = &mut Arc::make_mut(&mut mirror).spec
+        {
+            spec.forget_pod_templates();
+        }
+        mirror
+    }
+
+    fn merge_profiles(&self, mirror: &mut Mirror, written: &Value) {
+        mirror.spec = resolve(mirror.name(), written, &mirror.status, &self.profiles);
         // Of an invalid Mirror too, and with some profiles missing: the flag is what protects its data.
-        let layers = profiles::names(&written).filter_map(|name| self.profiles.get(name)).map(Packed::unpack);
+        let layers = profiles::names(written).filter_map(|name| self.profiles.get(name)).map(Packed::unpack);
         let asks_to_keep =
             || layers.chain([written.clone()]).filter_map(|layer| layer["storage"]["keepOnDelete"].as_bool()).last();
-        let keep_on_delete = spec.as_ref().map_or_else(|_| asks_to_keep() == Some(true), |spec| spec.keep_on_delete);
-        Arc::new(Mirror { spec, keep_on_delete, ..Mirror::clone(mirror) })
+        mirror.keep_on_delete =
+            mirror.spec.as_ref().map_or_else(|_| asks_to_keep() == Some(true), |spec| spec.keep_on_delete);
     }
 }

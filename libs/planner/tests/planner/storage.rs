@@ -155,5 +155,21 @@ fn a_profile_keeps_the_volume_of_an_invalid_mirror_too() {
     let Object::Mirror(invalid) = decode(&mirror("debian", json!({"profiles": ["keep", "gone"]}))) else {
         unreachable!()
     };
-    assert!(resolver.resolved(&invalid).keep_on_delete);
+    assert!(resolver.resolved(invalid).keep_on_delete);
+}
+
+#[test]
+fn a_resolver_without_pod_templates_keeps_none_from_a_mirror_or_its_profile() {
+    use falcon_planner::view::Resolver;
+    use falcon_planner::{Change, Object};
+    let profile = patched(stranger(Profile, "all"), json!({"spec": falcon_testkit::specs::synced()}));
+    for spec in [falcon_testkit::specs::synced(), json!({"profiles": ["all"]})] {
+        let template_by = |mut resolver: Resolver| {
+            resolver.apply(Change::Put(decode(&profile)));
+            let Object::Mirror(mirror) = decode(&mirror("debian", spec.clone())) else { unreachable!() };
+            resolver.resolved(mirror).synced().unwrap().pod_template.unpack()
+        };
+        assert!(template_by(Resolver::default()).is_object());
+        assert!(template_by(Resolver::without_pod_templates()).is_null());
+    }
 }

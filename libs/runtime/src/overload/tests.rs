@@ -5,6 +5,7 @@ use futures::FutureExt;
 use http::StatusCode;
 
 use super::*;
+use crate::connection::{Connection, client};
 
 /// Gives the code that the caller sees, and how many requests a server got that answers the first with `code`.
 async fn first_answered(code: StatusCode) -> (u16, u32) {
@@ -15,7 +16,7 @@ async fn first_answered(code: StatusCode) -> (u16, u32) {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
-    let client = patient_client(kube::Config::new(url.parse().unwrap())).unwrap();
+    let client = patient(client(&kube::Config::new(url.parse().unwrap()), Connection::Shared).unwrap()).unwrap();
     let seen = match client.request_text(http::Request::put("/").body(b"{}".to_vec()).unwrap()).await {
         Ok(_) => 200,
         Err(kube::Error::Api(status)) => status.code,

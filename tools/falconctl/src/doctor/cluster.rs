@@ -1,8 +1,8 @@
 //! Kubernetes' version, and the kinds that it must serve.
 
+use falcon_api::Kind;
 use falcon_api::generated::{self, first_pruned_field};
 use falcon_api::json::items;
-use falcon_api::{Kind, names};
 use serde_json::Value;
 
 use super::finding::Topic::Cluster;
@@ -11,13 +11,12 @@ use crate::chart;
 
 const APPLY_CRDS: &str =
     "Helm never upgrades a CRD: run `kubectl apply --server-side --force-conflicts -f` on this version's crds/.";
-const SPEC_FIELDS: &str = "/versions/0/schema/openAPIV3Schema/properties/spec/properties";
 
 pub fn check(seen: &Observed) -> Vec<Finding> {
     vec![
         version(&seen.version),
-        own_crd(seen, names::CRD, &seen.mirror_crd, first_pruned_field),
-        own_crd(seen, names::PROFILE_CRD, &seen.profile_crd, first_pruned_profile_field),
+        own_crd(seen, &generated::crd(), &seen.mirror_crd),
+        own_crd(seen, &generated::profile_crd(), &seen.profile_crd),
         serves(
             &seen.gateway_api,
             Kind::Route,
@@ -57,30 +56,22 @@ fn major_and_minor(version: &str) -> Option<(u32, u32)> {
     Some((numbers.next()?, numbers.next()?))
 }
 
-fn own_crd(seen: &Observed, name: &str, crd: &Seen, first_pruned: fn(&Value) -> Option<String>) -> Finding {
-    match crd {
+fn own_crd(seen: &Observed, ours: &Value, installed: &Seen) -> Finding {
+    let name = text(&ours["metadata"]["name"]);
+    match installed {
         Err(why) => Cluster.skipped(&format!("the CRD {name}"), why),
         Ok(Value::Null) if services::has_release(seen) => {
             Cluster.problem(format!("The CRD {name} is missing."), APPLY_CRDS)
         }
         Ok(Value::Null) => Cluster
             .notice(format!("The CRD {name} is not installed yet."), "`helm install` adds it; don't pass --skip-crds."),
-        Ok(crd) => match first_pruned(&crd["spec"]) {
+        Ok(crd) => match first_pruned_field(ours, &crd["spec"]) {
             None => Cluster.ok(format!("The CRD {name} has every field of this version.")),
             Some(field) => {
                 Cluster.problem(format!("The CRD {name} is too old: the API server would drop {field}."), APPLY_CRDS)
             }
         },
     }
-}
-
-/// A profile's fields are a Mirror's, so a Mirror's CRD that has the installed ones in their place can be compared.
-fn first_pruned_profile_field(installed: &Value) -> Option<String> {
-    let (mut grafted, ours) = (generated::crd()["spec"].take(), generated::profile_crd()["spec"].take());
-    let fields = grafted.pointer_mut(SPEC_FIELDS)?.as_object_mut()?;
-    fields.retain(|field, _| ours.pointer(&format!("{SPEC_FIELDS}/{field}")).is_none());
-    fields.extend(installed.pointer(SPEC_FIELDS).and_then(Value::as_object).cloned().unwrap_or_default());
-    first_pruned_field(&grafted)
 }
 
 fn serves(discovery: &Seen, kind: Kind, companion: &str, cure: &str) -> Finding {
