@@ -1,7 +1,7 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
-.PHONY: help up demo down check e2e test format generate bench soak test-zfs package try-package
+.PHONY: help up demo down check e2e test format generate bench order soak test-zfs package try-package
 
 FALCON_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/falcon
 SEEDS ?= 100000
@@ -80,6 +80,10 @@ bench: $(WEB) ## Measure release builds in the sandbox; ONLY=<row>
 	@PROFILE=release $(SANDBOX)/up.sh
 	cargo build --release --workspace --bin falcon-bench
 	source .sandbox/env && $(TARGET)/release/falcon-bench $(ONLY)
+
+order: $(WEB) ## Record which functions the services call, for the linker; needs valgrind
+	@PROFILE=release $(SANDBOX)/up.sh
+	@$(SANDBOX)/order.sh
 
 soak: ## Run the simulation over many seeds; SEEDS=<count>
 	FALCON_SEEDS=$(SEEDS) cargo test --workspace --test simulation -- --nocapture

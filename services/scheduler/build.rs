@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    falcon_link::compactly()
+}
