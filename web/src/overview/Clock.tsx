@@ -5,7 +5,7 @@ import { Outcome } from "../gen/falcon/admin/v1/mirror_pb";
 import { t } from "../i18n";
 import { DAY, formatClock, formatDay, formatDuration } from "../i18n/format";
 import { outcomeLooks, Status } from "../ui/status";
-import { arcAt, arcPath, layOut, PAST, PLANNED, point, turnOf, type Arc, type Sync } from "./dial";
+import { arcAt, arcPath, joined, layOut, PAST, PLANNED, point, turnOf, type Arc, type Sync } from "./dial";
 
 const HALF = 316;
 /** In the order of drawing: what matters most lies on top. */
@@ -147,7 +147,7 @@ const Arcs = memo(function Arcs({ arcs }: { arcs: Arc[] }) {
         <Strokes
           key={label(outcome)}
           outcome={outcome}
-          path={own.map(arcPath).join("")}
+          path={joined(own).map(arcPath).join("")}
           ends={ends}
           width={own[0].width}
         />

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { DAY, HOUR, MINUTE } from "../i18n/format";
-import { arcAt, layOut, PAST, pastSyncs, plannedSyncs, point } from "./dial";
+import { arcAt, joined, layOut, PAST, pastSyncs, plannedSyncs, point } from "./dial";
 
 const NOON = Date.UTC(2027, 0, 2, 12);
 const at = (hours) => ({ seconds: BigInt(NOON / 1000 + hours * 3600), nanos: 0 });
@@ -40,4 +40,11 @@ test("a day of 200 mirrors has no overlap, and one of 2,000 loses no arc", () =>
   expect(layOut(day(8000), PAST, NOON).filter(({ radius }) => radius > PAST.inner && radius < PAST.outer)).toHaveLength(
     8000,
   );
+});
+
+test("arcs are painted as one only where they overlap in a lane", () => {
+  const arc = (from, to, radius = 200) => ({ from, to, radius, width: 2 });
+  const arcs = [arc(0.1, 0.3), arc(0.15, 0.2), arc(0.2, 0.25, 210), arc(0.29, 0.4), arc(0.41, 0.5)];
+  expect(joined(arcs)).toEqual([arc(0.1, 0.4), arc(0.2, 0.25, 210), arc(0.41, 0.5)]);
+  expect(arcs[0]).toEqual(arc(0.1, 0.3));
 });

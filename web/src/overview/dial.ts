@@ -88,6 +88,23 @@ export function layOut(syncs: Sync[], band: Band, begin: number): Arc[] {
   return arcs;
 }
 
+/** Joins the arcs of a lane that overlap: a path that covers itself many times takes long to paint. They come by start. */
+export function joined(arcs: Arc[]): Arc[] {
+  const [strokes, latest] = [new Array<Arc>(), new Map<number, Arc>()];
+  for (const arc of arcs) {
+    const last = latest.get(arc.radius);
+    // Their round ends close a gap this small.
+    if (last && (arc.from - last.to) * TURN * arc.radius < arc.width / 2) {
+      last.to = Math.max(last.to, arc.to);
+    } else {
+      const stroke = { ...arc };
+      strokes.push(stroke);
+      latest.set(arc.radius, stroke);
+    }
+  }
+  return strokes;
+}
+
 export function point(turn: number, radius: number) {
   const round = (value: number) => Math.round(value * 10) / 10;
   return { x: round(radius * Math.sin(turn * TURN)), y: round(-radius * Math.cos(turn * TURN)) };
