@@ -95,8 +95,12 @@ fn micros_per_event(fleet: &Fleet, size: usize) -> f64 {
 /// All four services start at once, and the last to be ready counts.
 fn restart() -> [Figure; 2] {
     let namespace = var("FALCON_NAMESPACE");
-    std::thread::sleep(QUIET);
     let mut audit = Audit::in_namespace(&namespace);
+    // Pruning goes on after a Mirror's status has settled.
+    eventually("the site to be at rest", || {
+        std::thread::sleep(QUIET);
+        Some(audit.take().len()).filter(|requests| *requests == 0).ok_or("Falcon still makes requests")
+    });
     let starts = services::kill_all().map(|pod| eventually("a restarted service", || pod.seconds_to_ready()));
     std::thread::sleep(QUIET);
     let requests = audit.take();

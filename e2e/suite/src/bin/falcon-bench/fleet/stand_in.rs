@@ -11,7 +11,6 @@ use falcon_e2e::CLIENT;
 use falcon_e2e::sandbox::var;
 use futures::{StreamExt, future, stream};
 use kube::api::{DeleteParams, DynamicObject, Patch};
-use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{Config, Event, watcher};
 use kube::{Api, ResourceExt};
 use serde::Deserialize;
@@ -34,8 +33,15 @@ pub fn api(kind: Kind) -> Api<DynamicObject> {
 pub async fn run() {
     future::join_all(KINDS.map(async |kind| {
         let (mut known, mut unlisted) = (BTreeSet::new(), BTreeSet::new());
+        // kube's backoff would sleep through up to a minute of the recovery from an outage.
+        let events = watcher(api(kind), Config::default()).then(async |event| {
+            if event.is_err() {
+                tokio::time::sleep(PAUSE).await;
+            }
+            event
+        });
         // Each object with whether it is gone. A list after an outage shows that only by leaving it out.
-        let changes = watcher(api(kind), Config::default()).default_backoff().flat_map(|event| {
+        let changes = events.flat_map(|event| {
             stream::iter(match event {
                 Ok(Event::Apply(object) | Event::InitApply(object)) => {
                     unlisted.remove(&object.name_any());
