@@ -63,6 +63,11 @@ impl Inventory {
         self.store.get(kind, name)
     }
 
+    pub fn mirror(&self, name: &str) -> Option<Arc<Mirror>> {
+        let Object::Mirror(mirror) = self.store.get(Kind::Mirror, name)? else { return None };
+        Some(Arc::clone(mirror))
+    }
+
     pub fn mirrors(&self) -> impl Iterator<Item = &Mirror> {
         self.store.all()
     }
@@ -79,14 +84,14 @@ impl Inventory {
 
     /// The start of a pass over one Mirror.
     pub fn observe(&self, name: &str) -> Option<Observed> {
-        let Object::Mirror(mirror) = self.store.get(Kind::Mirror, name)? else { return None };
+        let mirror = self.mirror(name)?;
         let group = self.groups.get(&names::undotted(name)).into_iter().flatten();
         let mut objects: Vec<_> = group.filter(|object| object.meta().kind != Kind::Mirror).cloned().collect();
         let latest_warning = |object: &Object| {
             self.warnings.get(&object.meta().uid)?.iter().max_by_key(|warning| warning.meta().revision()).cloned()
         };
         objects.extend(objects.iter().filter_map(latest_warning).collect::<Vec<_>>());
-        Some(Observed::new(Arc::clone(mirror), objects, self.lost_paths(mirror)))
+        Some(Observed::new(Arc::clone(&mirror), objects, self.lost_paths(&mirror)))
     }
 
     /// A canonical path wins, then the alias that is already routed, then the older Mirror.

@@ -1,10 +1,13 @@
 //! `falcon.reconciler.v1`.
 
-use falcon_api::{Kind, Time};
+use std::sync::Arc;
+
+use falcon_api::Time;
 use falcon_planner::Inventory;
 use falcon_planner::command::Command;
 use falcon_planner::explain::explain;
-use falcon_planner::view::{Mirror, View};
+use falcon_planner::view::Mirror;
+use falcon_proto::admin::v1::CommandResult;
 use falcon_proto::reconciler::v1::reconciler_service_server::{ReconcilerService, ReconcilerServiceServer};
 use falcon_proto::reconciler::v1::*;
 use falcon_runtime::grpc::{MAX_REQUEST_BYTES, convert, no_such_mirror};
@@ -25,38 +28,43 @@ fn meant(generation: i64) -> Option<Time> {
     (generation != 0).then_some(Time(generation))
 }
 
+impl Service {
+    async fn command(&self, name: &str, command: Command, caller: &str) -> Result<(CommandResult, Arc<Mirror>)> {
+        let cached = self.inventory.read().mirror(name);
+        self.cluster.command(name, cached, command, caller).await
+    }
+}
+
 #[tonic::async_trait]
 impl ReconcilerService for Service {
     async fn abort(&self, request: Request<AbortRequest>) -> Result<Response<AbortResponse>> {
         let AbortRequest { name, caller, generation } = request.into_inner();
-        let (result, _) =
-            self.cluster.command(&name, Command::Abort { generation: meant(generation) }, &caller).await?;
+        let (result, _) = self.command(&name, Command::Abort { generation: meant(generation) }, &caller).await?;
         Ok(Response::new(AbortResponse { result: Some(result) }))
     }
 
     async fn approve(&self, request: Request<ApproveRequest>) -> Result<Response<ApproveResponse>> {
         let ApproveRequest { name, caller, generation } = request.into_inner();
-        let (result, _) =
-            self.cluster.command(&name, Command::Approve { generation: meant(generation) }, &caller).await?;
+        let (result, _) = self.command(&name, Command::Approve { generation: meant(generation) }, &caller).await?;
         Ok(Response::new(ApproveResponse { result: Some(result) }))
     }
 
     async fn pin(&self, request: Request<PinRequest>) -> Result<Response<PinResponse>> {
         let PinRequest { name, caller, generation } = request.into_inner();
-        let (result, _) = self.cluster.command(&name, Command::Pin { generation: meant(generation) }, &caller).await?;
+        let (result, _) = self.command(&name, Command::Pin { generation: meant(generation) }, &caller).await?;
         Ok(Response::new(PinResponse { result: Some(result) }))
     }
 
     async fn unpin(&self, request: Request<UnpinRequest>) -> Result<Response<UnpinResponse>> {
         let UnpinRequest { name, caller } = request.into_inner();
-        let (result, _) = self.cluster.command(&name, Command::Unpin, &caller).await?;
+        let (result, _) = self.command(&name, Command::Unpin, &caller).await?;
         Ok(Response::new(UnpinResponse { result: Some(result) }))
     }
 
     async fn explain(&self, request: Request<ExplainRequest>) -> Result<Response<ExplainResponse>> {
-        let (name, inventory) = (request.into_inner().name, self.inventory.read());
-        let mirror = inventory.get(Kind::Mirror, &name).and_then(Mirror::of).ok_or_else(|| no_such_mirror(&name))?;
-        let findings = explain(mirror, clock::now()).into_iter().map(convert::finding).collect();
+        let name = request.into_inner().name;
+        let mirror = self.inventory.read().mirror(&name).ok_or_else(|| no_such_mirror(&name))?;
+        let findings = explain(&mirror, clock::now()).into_iter().map(convert::finding).collect();
         Ok(Response::new(ExplainResponse { findings }))
     }
 }

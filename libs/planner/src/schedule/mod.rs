@@ -134,6 +134,10 @@ impl Scheduler {
         self.store.all()
     }
 
+    pub fn mirror(&self, name: &str) -> Option<Arc<Mirror>> {
+        self.entries.get(name)?.mirror.clone()
+    }
+
     /// Takes changes to Mirrors, Jobs and pods.
     pub fn observe(&mut self, change: Change) {
         let (old, new) = self.store.apply(change);

@@ -35,17 +35,25 @@ impl Cluster {
         mirror_in(self.send(&Request::get(Kind::Mirror, name)).await, name)
     }
 
-    /// Also gives the Mirror with the command in it.
+    /// Also gives the Mirror with the command in it. `cached` saves a read: the patch fails if it is out of date.
     pub async fn command(
         &self,
         name: &str,
+        cached: Option<Arc<Mirror>>,
         command: Command,
         caller: &str,
     ) -> Result<(CommandResult, Arc<Mirror>), Status> {
+        // Nothing would show that a refusal, or having nothing to do, came from a cache that lags.
+        let leads_to_patch =
+            |mirror: &Mirror| command::decide(mirror, &command, caller).is_ok_and(|it| it.patch.is_some());
+        let mut cached = cached.filter(|mirror| leads_to_patch(mirror));
         let mut obstacle = Status::ok("");
         for attempt in 0..ATTEMPTS {
             tokio::time::sleep(PAUSE_STEP * attempt).await;
-            let mut mirror = self.read_mirror(name).await?;
+            let mut mirror = match cached.take() {
+                Some(mirror) => mirror,
+                None => self.read_mirror(name).await?,
+            };
             let accepted = match command::decide(&mirror, &command, caller) {
                 Ok(accepted) => accepted,
                 Err(Refusal::BadArgument(why)) => return Err(Status::invalid_argument(why)),
