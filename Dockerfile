@@ -55,6 +55,8 @@ FROM ${PACKAGES} AS certificates
 # For GitHub, and for OTLP over HTTP, whose client doesn't start without any.
 FROM ${BASE} AS service
 COPY --from=certificates /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+# Without malloc's caches of small blocks, what a burst of work has freed merges and is used again.
+ENV GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0
 USER 65532:65532
 
 # It has no ZFS tools: it runs the host's, which match the host's kernel module.

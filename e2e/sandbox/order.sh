@@ -83,8 +83,8 @@ step "Starting the services under callgrind" trace
 step "Using them" work
 step "Collecting the traces" stop_tracing
 # Only Rust's functions have a section each. What changes between builds is cut off: a symbol's hash, and the number of
-# a copy. So is most of the type that a destructor is for, as they are many and small.
+# a copy. All destructors count, as they are small, and any may run some day.
 sed -En "s/^fn=((_ZN|_R)[^']*).*/\1/p" "$TRACES"/*.out |
-    sed -E 's/17h[0-9a-f]{16}E.*/17h/; s/\.[0-9]+$//; s/(drop_in_place.{24}).*/\1/' | LC_ALL=C sort --unique >"$LIST"
+    sed -E 's/17h[0-9a-f]{16}E.*/17h/; s/\.[0-9]+$//; s/^(_ZN4core3ptr).*/\1/' | LC_ALL=C sort --unique >"$LIST"
 rm -r "$TRACES"
 wc --lines "$LIST"

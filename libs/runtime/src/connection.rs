@@ -13,7 +13,7 @@ use tower::{BoxError, ServiceBuilder};
 /// The API server's default limit. A further request waits for one of these to end.
 const MAX_STREAMS: u32 = 100;
 /// What a stream may hold unread.
-const STREAM_WINDOW_BYTES: u32 = 128 << 10;
+const STREAM_WINDOW_BYTES: u32 = 64 << 10;
 /// As in client-go.
 const PING_AFTER: Duration = Duration::from_secs(30);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
