@@ -303,3 +303,18 @@ test("a lost connection is shown, and what changed meanwhile arrives by itself",
   // Chromium itself reports each request that was cut.
   complaints = complaints.filter((text) => !text.includes("net::ERR_"));
 });
+
+test("scripts and styles come with gzip if that is accepted, and are the same without", async () => {
+  await visit("/");
+  const assets = await page
+    .locator("script[src], link[rel=stylesheet]")
+    .evaluateAll((all) => all.map((it) => it.src || it.href));
+  expect(assets.length).toBeGreaterThan(1);
+  for (const url of assets) {
+    const [packed, plain] = await Promise.all(
+      ["gzip", "gzip;q=0"].map((it) => fetch(url, { headers: { "accept-encoding": it } })),
+    );
+    expect([packed, plain].map(({ headers }) => headers.get("content-encoding"))).toEqual(["gzip", null]);
+    expect(await packed.text()).toBe(await plain.text());
+  }
+});

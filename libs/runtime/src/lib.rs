@@ -6,6 +6,7 @@ pub mod config;
 mod connection;
 mod events;
 pub mod grpc;
+pub mod headers;
 pub mod metrics;
 mod overload;
 pub mod probes;

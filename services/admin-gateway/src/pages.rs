@@ -1,14 +1,13 @@
 //! The WebUI's files, and the headers that every response carries.
 
 use axum::Router;
-use axum::handler::Handler;
 use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
+use falcon_runtime::headers::accepts_gzip;
 use http::header::{self, HeaderName, HeaderValue};
 use http::{HeaderMap, Method, StatusCode, Uri};
 use rust_embed::Embed;
 use tonic::Status;
-use tower_http::compression::CompressionLayer;
 
 /// Empty until `make up` or `npm run build` has built the WebUI; the API works without it.
 #[derive(Embed)]
@@ -16,7 +15,7 @@ use tower_http::compression::CompressionLayer;
 #[allow_missing = true]
 struct Files;
 
-/// The bundler names these by their content.
+/// The bundler names these by their content, and writes a `.gz` beside each.
 const ASSETS: &str = "assets/";
 /// No client route begins like this.
 const RESERVED: [&str; 3] = [ASSETS, "oauth/", "hooks/"];
@@ -37,7 +36,7 @@ const HEADERS: [(HeaderName, &str); 8] = [
 ];
 
 pub fn around(routes: Router) -> Router {
-    routes.fallback(file.layer(CompressionLayer::new())).layer(map_response(secure))
+    routes.fallback(file).layer(map_response(secure))
 }
 
 async fn secure(mut response: Response) -> Response {
@@ -60,5 +59,10 @@ async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Response {
         return StatusCode::NOT_FOUND.into_response();
     };
     let caching = if path.starts_with(ASSETS) { "public, max-age=31536000, immutable" } else { "no-cache" };
-    ([(header::CONTENT_TYPE, file.metadata.mimetype()), (header::CACHE_CONTROL, caching)], file.data).into_response()
+    let kind = file.metadata.mimetype();
+    let about = [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, caching), (header::VARY, "accept-encoding")];
+    match Files::get(&format!("{path}.gz")).filter(|_| accepts_gzip(&headers)) {
+        Some(packed) => (about, [(header::CONTENT_ENCODING, "gzip")], packed.data).into_response(),
+        None => (about, file.data).into_response(),
+    }
 }

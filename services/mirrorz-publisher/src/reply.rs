@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::OnceLock;
 
 use falcon_api::json::sha256;
+use falcon_runtime::headers::{accepts_gzip, items};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use http::header::{self, HeaderName};
@@ -98,20 +99,6 @@ impl Representation {
 fn host<B>(request: &Request<B>) -> &str {
     let from_header = || request.headers().get(header::HOST)?.to_str().ok()?.split(':').next();
     request.uri().host().or_else(from_header).unwrap_or_default()
-}
-
-/// The items of a header that holds a list.
-fn items(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
-    let lines = headers.get_all(name).into_iter().filter_map(|line| line.to_str().ok());
-    lines.flat_map(|line| line.split(',')).map(str::trim)
-}
-
-fn accepts_gzip(headers: &HeaderMap) -> bool {
-    items(headers, header::ACCEPT_ENCODING).any(|item| {
-        let (coding, weight) = item.split_once(';').unwrap_or((item, "q=1"));
-        let weight = weight.split_once('=').and_then(|(_, weight)| weight.parse::<f32>().ok());
-        coding.trim_end().eq_ignore_ascii_case("gzip") && weight.is_some_and(|weight| weight > 0.0)
-    })
 }
 
 fn error(status: StatusCode, message: &str) -> Response {
