@@ -19,7 +19,7 @@ use self::cache::Cache;
 use self::queue::Queue;
 
 /// A pass makes one call at a time, so this bounds the load on the API server.
-const MAX_PASSES: usize = 16;
+const MAX_PASSES: usize = 8;
 
 fn main() -> ExitCode {
     falcon_runtime::run("reconciler", async |runtime| {
