@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes libs/link/hot-functions.txt: what the running sandbox's services call on an ordinary day, by callgrind.
+# Adds to libs/link/hot-functions.txt: what the running sandbox's services call on an ordinary day, by callgrind.
 # It ends by deleting every Mirror there.
 source "$(dirname "$0")/lib.sh"
 # shellcheck source=/dev/null
@@ -52,21 +52,24 @@ stop_tracing() {
 }
 
 work() {
-    local command service address
-    k annotate mirror crowd-{1..6} mirrors.zjusct.io/sync-request=true
+    local command service address asset
+    falconctl sync crowd-{1..6}
     "$SCRIPTS/demo.sh"
     for _ in 1 2; do
         date >>"$UPSTREAM_DIR/demo/hello.txt"
         falconctl sync demo --wait
     done
-    for command in list queue {get,explain,logs,history,generations,pause,resume,rollback,unpin}" demo"; do
+    for command in list queue charts "get --manifest demo" {get,explain,logs,history,generations,pause,resume,rollback,unpin}" demo"; do
         # shellcheck disable=SC2086
         falconctl $command
     done
-    fetch --compressed "$FALCON_ADMIN_URL/" "$FALCON_URL"/{mirrorz,tunasync}.json
+    # The first is ended, and the others are refused.
+    for command in "timeout 3 falconctl watch" "falconctl "{abort,approve}" demo"; do $command || true; done
+    asset=$(fetch "$FALCON_ADMIN_URL/" | grep -om1 '/assets/[^"]*')
+    fetch --compressed "$FALCON_ADMIN_URL"{/oauth/session,"$asset"} "$FALCON_URL"/{mirrorz,tunasync}.json
     # As the WebUI calls, each with an empty message.
     head --bytes 5 /dev/zero | fetch --data-binary @- --header 'Content-Type: application/grpc-web+proto' \
-        --oauth2-bearer "$(falconctl token)" "$FALCON_ADMIN_URL"/falcon.admin.v1.AdminService/Get{Session,Forecast,Storage}
+        --oauth2-bearer "$(falconctl token)" "$FALCON_ADMIN_URL"/falcon.admin.v1.AdminService/{GetSession,GetForecast,GetStorage,ListMirrors}
     for service in "${SERVICES[@]}"; do
         address=$(k get pods --selector "app.kubernetes.io/component=$service" --output 'jsonpath={..podIP}')
         in-node curl --fail --silent --show-error --max-time 10 "http://$address:8080/metrics"
@@ -85,6 +88,7 @@ step "Collecting the traces" stop_tracing
 # Only Rust's functions have a section each. What changes between builds is cut off: a symbol's hash, and the number of
 # a copy. All destructors count, as they are small, and any may run some day.
 sed -En "s/^fn=((_ZN|_R)[^']*).*/\1/p" "$TRACES"/*.out |
-    sed -E 's/17h[0-9a-f]{16}E.*/17h/; s/\.[0-9]+$//; s/^(_ZN4core3ptr).*/\1/' | LC_ALL=C sort --unique >"$LIST"
+    sed -E 's/17h[0-9a-f]{16}E.*/17h/; s/\.[0-9]+$//; s/^(_ZN4core3ptr).*/\1/' |
+    LC_ALL=C sort --unique --output "$LIST" - "$LIST"
 rm -r "$TRACES"
 wc --lines "$LIST"
