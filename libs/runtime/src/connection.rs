@@ -12,8 +12,8 @@ use tower::{BoxError, ServiceBuilder};
 
 /// The API server's default limit. A further request waits for one of these to end.
 const MAX_STREAMS: u32 = 100;
-/// What a stream may hold unread.
-const STREAM_WINDOW_BYTES: u32 = 64 << 10;
+/// What a stream may hold unread. A busy server is slow to see that there is room again, so with less a watch lags.
+const STREAM_WINDOW_BYTES: u32 = 1 << 20;
 /// As in client-go.
 const PING_AFTER: Duration = Duration::from_secs(30);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
