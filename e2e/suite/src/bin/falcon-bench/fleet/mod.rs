@@ -34,7 +34,10 @@ pub fn measure(rows: &[&str], seed: u64, large: usize) -> Vec<Figure> {
     let (fleet, mut figures) = (Fleet::start(seed), Vec::new());
 
     let few_calls = wants("calls").then(|| fleet.with(TINY, || calls::time(&fleet, TINY)));
-    let at_rest = |size| (services::usage(), if wants("event") { micros_per_event(&fleet, size) } else { 0.0 });
+    let at_rest = |size| {
+        wait_for_rest();
+        (services::usage(), if wants("event") { micros_per_event(&fleet, size) } else { 0.0 })
+    };
     let small = (wants("memory") || wants("event")).then(|| fleet.with(SMALL, || at_rest(SMALL)));
 
     let floods = [fleet.flood("applied", 0..large, Fleet::apply), fleet.flood("requested", 0..large, Fleet::request)];
@@ -62,6 +65,15 @@ pub fn measure(rows: &[&str], seed: u64, large: usize) -> Vec<Figure> {
         figures.extend(overload::peaks(&before_restart, &services::usage()));
     }
     figures
+}
+
+/// Pruning and the recording of Events go on after every Mirror's status has settled.
+fn wait_for_rest() {
+    let mut audit = Audit::in_namespace(&var("FALCON_NAMESPACE"));
+    eventually("the site to be at rest", || {
+        std::thread::sleep(QUIET);
+        audit.take().is_empty().then_some(()).ok_or("Falcon still makes requests")
+    });
 }
 
 fn memory(small: &[Usage], large: &[Usage], size: usize) -> [Figure; 2] {
@@ -95,12 +107,8 @@ fn micros_per_event(fleet: &Fleet, size: usize) -> f64 {
 /// All four services start at once, and the last to be ready counts.
 fn restart() -> [Figure; 2] {
     let namespace = var("FALCON_NAMESPACE");
+    wait_for_rest();
     let mut audit = Audit::in_namespace(&namespace);
-    // Pruning goes on after a Mirror's status has settled.
-    eventually("the site to be at rest", || {
-        std::thread::sleep(QUIET);
-        Some(audit.take().len()).filter(|requests| *requests == 0).ok_or("Falcon still makes requests")
-    });
     let starts = services::kill_all().map(|pod| eventually("a restarted service", || pod.seconds_to_ready()));
     std::thread::sleep(QUIET);
     let requests = audit.take();
