@@ -13,6 +13,8 @@ const CYCLES: u8 = 50;
 const GROWTH_MIB: f64 = 1.0;
 
 pub fn measure(_seed: u64) -> Vec<Figure> {
+    // What the large site has freed would hide a leak.
+    services::replace_pods();
     let site = Site::shared();
     let mirrors = (0..MIRRORS).map(|n| site.mirror(&format!("enduring{n}")).built_in().default_server().create());
     let mirrors = Vec::from_iter(mirrors);
